@@ -18,7 +18,7 @@ from time import perf_counter, sleep
 
 import httpx
 
-from oce.client.sync.state import StateStore
+from oce.client.sync.store import StateStore
 from oce.contract.data_dir import DataDir, ServerRecord
 from oce.contract.schemas import v1
 from oce.settings import Settings

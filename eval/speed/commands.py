@@ -13,7 +13,7 @@ from engines import Oce, Semble, Versions
 from figures import Row, Samples
 from stored import full_answers, warm_times
 
-from oce.client.sync.state import StateStore
+from oce.client.sync.store import StateStore
 
 QUERIES = (
     "where are session cookies signed",
@@ -89,7 +89,7 @@ def measure_inline(root: Path, scratch: Path) -> Iterator[Row]:
     oce = Oce(Path(mkdtemp(dir=scratch)), vectors=False)
     with oce.serving() as server:
         oce.index(root)
-        scopes = ({"added_blobs": sorted(StateStore(oce.data, root, "").load().names)}, oce.scope())
+        scopes = ({"added_blobs": sorted(StateStore(oce.data, root, "").load().unpacked().names)}, oce.scope())
         times = warm_times(server, [(query, scope) for query in QUERIES[:10] for scope in scopes], rounds=20)
     name = "Django: warm query with every name inline, p50"
     yield Row(name, median(times[::2]), "ms", "with a checkpoint", median(times[1::2]))

@@ -1,6 +1,8 @@
 """`from oce import Workspace`: the documented examples, deadlines, threads and a server that comes and goes."""
 
+import random
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -56,16 +58,40 @@ def test_out_of_time_source_is_read_first_nothing_is_stale_and_the_rest_follows_
             paused.setattr(workspace._tree, "_finish_in_background", lambda: None)
             answer = workspace.within(0).search("old")
             assert any(notice.startswith("2 of 4 files are not read yet") for notice in answer.notices)
-            assert (answer.pending >= 2, sorted(workspace._tree.store.load().files)) == (True, ["src/y.py", "src/z.py"])
+            assert (answer.pending >= 2, sorted(workspace._tree.store.load().unpacked().files)) == (
+                True,
+                ["src/y.py", "src/z.py"],
+            )
             assert workspace.status().ready == 4
             write(tmp_path, dict.fromkeys(files, "changed = 1\n"))
             assert workspace.within(0).grep("old").matches == []
         write(tmp_path, {f"more/{number}.py": f"n = {number}\n" for number in range(6)})
         assert workspace.within(0).status().files == 10
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while len(workspace._tree.store.load().files) < 10:
+        while len(workspace._tree.store.load().unpacked().files) < 10:
             assert time.monotonic() < deadline
             time.sleep(0.02)
+
+
+def test_after_any_changes_a_sync_gives_the_checkpoint_of_a_first_one(tmp_path, monkeypatch):
+    """A checkpoint's id is a hash of its blobs."""
+    monkeypatch.setattr(oce.client.sync.files, "_RACY_WINDOW_NS", -1)
+    chance, root = random.Random(1), tmp_path / "tree"
+    paths = [f"{folder}{name}" for folder in ("", "a/", "a/b/", "c/") for name in ("x.py", "y.txt", "z.lock")]
+    rules = ["", "*.txt", "a/", "/c/x.py", "!z.lock", "b/*.py"]
+    with Workspace(write(root, dict.fromkeys(paths, "start = 0\n"))) as workspace:
+        for turn in range(1, 21):
+            path = chance.choice(paths)
+            match chance.randrange(4):
+                case 0:
+                    (root / path).unlink(missing_ok=True)
+                case 1:
+                    write(root, {chance.choice((".gitignore", ".oceignore")): chance.choice(rules) + "\n" * turn})
+                case kind:
+                    write(root, {path: ("\0" if kind == 2 else "x") * (20 + turn)})
+            with Workspace(shutil.copytree(root, tmp_path / str(turn))) as copy:
+                assert workspace.status().skipped == copy.status().skipped
+                assert workspace._synced.checkpoint_id == copy._synced.checkpoint_id
 
 
 def test_a_text_says_within_its_budget_what_only_the_client_knows_it_to_lack(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from math import exp, hypot
 import pytest
 
 from oce.client.errors import OceError
-from oce.client.sync.state import forget_vanished_trees
+from oce.client.sync.store import forget_vanished_trees
 from oce.contract.data_dir import DataDir
 from oce.review import render_text, review
 from tests.support.server import File

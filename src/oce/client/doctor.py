@@ -14,7 +14,7 @@ from oce.client.git import run_git
 from oce.client.http.client import Client
 from oce.client.http.connection import Connection
 from oce.client.repos import Repos
-from oce.client.sync.state import StateStore
+from oce.client.sync.store import StateStore
 from oce.client.workspace import Workspace
 from oce.contract.data_dir import DataDir
 from oce.contract.limits import MIB

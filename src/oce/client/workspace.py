@@ -22,9 +22,9 @@ from oce.client.questions import POLL_SECONDS, Ask, Needs, Questions
 from oce.client.schemas import base, graph, v1
 from oce.client.sync.background import SyncResult, TreeSync
 from oce.client.sync.files import Progress
+from oce.client.walk.options import WalkOptions
 from oce.client.walk.path_patterns import path_within
 from oce.client.walk.skips import Verdict, explain
-from oce.client.walk.working_tree import WalkOptions
 from oce.contract.admission.exclusions import is_media
 from oce.contract.commits import file_history_notice
 from oce.contract.data_dir import DataDir, real_path

@@ -5,13 +5,13 @@ pathspec lets a pattern match through a parent, which gives wrong verdicts for f
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 _FS_ERRORS = sys.getfilesystemencodeerrors()
 _TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]|.", re.DOTALL)
 _MEMBER = re.compile(r"\[:([a-z]+):\]|(\\.|.)(?:-(\\.|.))?", re.DOTALL)
-_is_plain = re.compile(r"[\w.~-]+", re.ASCII).fullmatch
 _CLASSES = {
     "alnum": "0-9A-Za-z",
     "alpha": "A-Za-z",
@@ -54,15 +54,22 @@ class Glob:
         names, self.folders_only = _split(_as_bytes(text))
         self.segments = list(map(_segment, names))
         self._basename_only = len(self.segments) == 2 and self.segments[0].is_globstar
-        self._regex = _compile(self.segments[-1:] if self._basename_only else self.segments)
+        self.literal = _longest_literal(names[-1])
+        """A prefilter: `/NAME/` holds this, for the name of any file or folder that it matches."""
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        """Compiled late, since most patterns of an ignore file never pass the prefilter."""
+        return _compile(self.segments[-1:] if self._basename_only else self.segments)
 
     def matches(self, path: str) -> bool:
         if not path.endswith("/"):
             if self.folders_only:
                 return False
             path += "/"
-        start = path.rfind("/", 0, -1) + 1 if self._basename_only else 0
-        return self._regex.fullmatch(_as_bytes(path[start:])) is not None
+        path = _as_bytes(f"/{path}")
+        start = path.rfind("/", 0, -1) if self._basename_only else 0
+        return self.literal in path and self._regex.fullmatch(path, start + 1) is not None
 
     def covers(self, path: str) -> bool:
         """Whether it matches the path or a folder above it."""
@@ -101,19 +108,15 @@ def covering_regex(text: str) -> re.Pattern[str]:
     return re.compile(_compile(segments).pattern + ("(?<=/)" if folders_only else ""))
 
 
-def name_filter(globs: Iterable[Glob]) -> Callable[[str], bool]:
-    """A fast prefilter: if it rejects a name, no glob matches a file or folder of that name."""
-    names, suffixes, regexes = set(), [], []
-    for last in (glob.segments[-1] for glob in globs):
-        if _is_plain(last.text):
-            names.add(last.text)
-        elif last.text[0] == "*" and _is_plain(last.text[1:]):
-            suffixes.append(last.text[1:])
-        else:
-            regexes.append(last.regex)
-    endings, matches = tuple(suffixes), re.compile("|".join(regexes)).fullmatch
-    return lambda name: (
-        name in names or name.endswith(endings) or bool(regexes and (not name.isascii() or matches(name + "/")))
+def names_matching(globs: Iterable[Glob], names: Collection[str]) -> frozenset[str]:
+    """The names that the last segment of some glob matches. No glob matches a file or folder of any other name."""
+    listing = _as_bytes(f"/{'/'.join(names)}/")
+    return frozenset(
+        name
+        for glob in globs
+        if glob.literal in listing
+        for name in names
+        if glob.literal in _as_bytes(f"/{name}/") and glob.segments[-1].matches(name)
     )
 
 
@@ -153,6 +156,12 @@ def _split(text: str) -> tuple[list[list[str]], bool]:
 def _segment(tokens: Sequence[str]) -> Segment:
     is_literal = not any(token[0] in "*?[" for token in tokens)
     return Segment("".join(tokens).encode("latin-1").decode(errors=_FS_ERRORS), _name_regex(tokens) + "/", is_literal)
+
+
+def _longest_literal(tokens: Sequence[str]) -> str:
+    """The longest text without a wildcard in a name's pattern, with a slash on either side of the name."""
+    marked = "".join(["\0" if token[0] in "*?[" else token[-1] for token in tokens])
+    return max(f"/{marked}/".split("\0"), key=len)
 
 
 def _name_regex(tokens: Sequence[str]) -> str:

@@ -11,7 +11,8 @@ from pathlib import Path
 from oce.client.errors import OceError
 from oce.client.git import list_tree, read_blobs
 from oce.client.sync.commit_log import commit_blobs
-from oce.client.walk.working_tree import WalkOptions, walk
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import walk
 from oce.contract.admission.refusals import content_refusal
 from oce.contract.data_dir import DataDir
 from oce.contract.decoding import NotText, decode_text

@@ -16,7 +16,7 @@ from oce.client.sync.commit_log import read_commits, recent_commits, redact_comm
 from oce.client.sync.files import Progress, admit, upload_batches
 from oce.client.sync.history import read_or_empty
 from oce.client.walk.commit_tree import walk_commit
-from oce.client.walk.working_tree import WalkOptions
+from oce.client.walk.options import WalkOptions
 from oce.contract.blobs import blob_name
 from oce.contract.commits import Commit, read_commit
 from oce.contract.data_dir import DataDir, write_private

@@ -1,5 +1,6 @@
 from oce.client.sync import priority
-from oce.client.walk.working_tree import WalkOptions, walk
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import walk
 from tests.support.trees import write
 
 FILES = {"a.c": "buffer", "b.c": "buffer flush_page()", "c.c": "flush_pages() my_flush_page buffer", "d.c": "int x;"}

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from oce.client.errors import OceError
-from oce.client.walk.working_tree import WalkOptions, walk
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import walk
 from tests.client.walk.test_working_tree import as_git_sees_it, files, kept, skipped
 from tests.support.trees import git, repository, write
 

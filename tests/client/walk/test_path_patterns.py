@@ -1,7 +1,8 @@
 import pytest
 
 from oce.client.errors import OceError
-from oce.client.walk.working_tree import WalkOptions, walk
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import walk
 from tests.support.trees import write
 
 FILES = {"a.py", "private/b.py", "src/private/c.py", "src/[id]/d.py"}

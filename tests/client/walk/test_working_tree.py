@@ -4,22 +4,41 @@ import shutil
 import pytest
 
 from oce.client.errors import OceError
-from oce.client.walk.working_tree import WalkOptions, walk
-from oce.contract.admission.refusals import path_refusal
+from oce.client.sync.files import _signature
+from oce.client.sync.state import FileState, SyncState, TreeState
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import Candidate, walk
 from tests.support.trees import commit, git, repository, write
 
 
+def state_of(root, paths, explicit=()):
+    """What a sync of these files would have stored."""
+    found = {path: Candidate(path, (root / path).lstat(), path in explicit) for path in paths}
+    return TreeState().updated(
+        SyncState(files={path: FileState(_signature(one), "", "") for path, one in found.items()})
+    )
+
+
 def walked(root, options):
-    """A walk that knows the files of an earlier one takes a short cut, which must change nothing."""
+    """A walk that knows the files of an earlier one takes a short cut, which must change nothing.
+
+    The earlier one may have had the same rules, or none.
+    """
     found = walk(root, WalkOptions(**options))
-    earlier = {
+    listed = {file.path: file.explicit for file in found.files}
+    hidden_by_rules = [
         path
         for path, reason in found.skipped.items()
-        if not (path_refusal(path) or reason.startswith("its name") or "\\" in path)
-    }
-    again = walk(root, WalkOptions(**options), known_paths=earlier | {file.path for file in found.files})
-    assert [(file.path, file.explicit) for file in again.files] == [(file.path, file.explicit) for file in found.files]
-    assert again.skipped == found.skipped
+        if reason.startswith(("excluded by", "ignored by", "not matched")) or "--max-file-bytes" in reason
+        if "\\" not in path and (root / path).is_file()
+    ]
+    explicit = [path for path in listed if listed[path]]
+    for earlier in (state_of(root, listed, explicit), state_of(root, [*listed, *hidden_by_rules])):
+        again = walk(root, WalkOptions(**options), known=earlier.folders)
+        changed = earlier.unpacked(without=again.unchanged_folders).files
+        passed_over = dict.fromkeys(earlier.unpacked().files.keys() - changed.keys(), False)
+        assert {file.path: file.explicit for file in again.files} | passed_over == listed
+        assert (again.skipped, again.file_count) == (found.skipped, len(listed))
     return found
 
 
@@ -175,3 +194,26 @@ def test_a_worktree_inside_the_checkout_is_left_to_itself_and_a_nested_repositor
     assert kept(root) == ["a.py", "library/.gitignore", "library/b.py"]
     assert "another worktree" in skipped(root)["trees/feature/"]
     assert kept(root / "trees/feature") == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda folder: (folder / "a.py").write_text("longer = 1\n"),
+        lambda folder: (folder / "a.py").unlink(),
+        lambda folder: (folder / "a.py").rename(folder / "c.py"),
+        lambda folder: (folder / "c.py").write_text("new = 1\n"),
+        lambda folder: (folder / "a.py").unlink() or (folder / "a.py").symlink_to("b.py"),
+        lambda folder: (folder.parent / ".oceignore").write_text("one/a.*\n"),
+    ],
+)
+def test_only_a_folder_that_changed_is_listed_again(tmp_path, change):
+    paths = ["one/a.py", "one/b.py", "one/inner/a.py", "two/a.py"]
+    earlier = state_of(write(tmp_path, dict.fromkeys([*paths, "two/logo.png"], "x = 1\n")), paths)
+    same = walk(tmp_path, WalkOptions(), known=earlier.folders)
+    assert (same.files, same.file_count, same.skipped) == ([], 4, {"two/logo.png": "binary file"})
+
+    change(tmp_path / "one")
+    again = walk(tmp_path, WalkOptions(), known=earlier.folders)
+    assert again.unchanged_folders == {"one/inner/", "two/"}
+    assert sorted([*(file.path for file in again.files), *paths[2:]]) == kept(tmp_path)

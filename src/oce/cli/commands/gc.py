@@ -28,7 +28,7 @@ def gc(
     as_json: Json = False,
 ) -> None:
     """Remove what no repo or recently used scope needs."""
-    from oce.client.sync.state import forget_vanished_trees
+    from oce.client.sync.store import forget_vanished_trees
     from oce.contract.schemas.garbage import GcRequest
 
     with admin_client() as client:

@@ -179,8 +179,8 @@ def index(
     as_json: Json = False,
 ) -> None:
     """Make a tree searchable. The options that choose its files are remembered, and patterns add up."""
-    from oce.client.sync.state import StateStore
-    from oce.client.walk.working_tree import WalkOptions
+    from oce.client.sync.store import StateStore
+    from oce.client.walk.options import WalkOptions
 
     given = {
         "follow_gitignore": follow_gitignore,

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import TIMEOUT_MAX, Lock, Thread
 from time import monotonic
@@ -15,8 +16,10 @@ from oce.client.http.connection import Connection
 from oce.client.sync.files import Progress, sync
 from oce.client.sync.history import HistorySync
 from oce.client.sync.priority import Matches, scan
-from oce.client.sync.state import StateStore, SyncState
-from oce.client.walk.working_tree import WalkOptions, WalkResult, walk
+from oce.client.sync.state import TreeState
+from oce.client.sync.store import StateStore
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import WalkResult, walk
 from oce.contract.sparse import OUTSIDE_SPARSE_CHECKOUT
 
 log = logging.getLogger(__name__)
@@ -82,15 +85,18 @@ class TreeSync:
             self._unfinished = None
             options = self.store.load_options()
             connecting = self._connection.open()
-            previous = self.store.load()
-            walked = walk(self._root, options, self._connection.data.path, known_paths=previous.files)
+            stored = self.store.load()
+            walk_tree = partial(walk, self._root, options, self._connection.data.path)
+            walked = walk_tree(known=None if verify or self.pending > _MANY_FILES else stored.folders)
             matches = Matches()
-            if request and len(walked.files) - len(previous.files) + self.pending > _MANY_FILES:
+            if request and walked.file_count - stored.file_count + self.pending > _MANY_FILES:
+                if walked.unchanged_folders:
+                    walked = walk_tree()
                 matches = scan(self._root, walked.files, request, lambda: monotonic() > deadline)
             policy = _SyncPolicy(
                 lambda: matches.suffice or monotonic() > deadline, self._progress, complete_history, verify, matches
             )
-            return self._sync(connecting, previous, options, walked, policy)
+            return self._sync(connecting, stored, options, walked, policy)
         finally:
             self._waiters.remove(waiter)
             if locked:
@@ -121,7 +127,7 @@ class TreeSync:
     def _sync(
         self,
         connecting: Future[Client],
-        previous: SyncState,
+        stored: TreeState,
         options: WalkOptions,
         walked: WalkResult,
         policy: _SyncPolicy,
@@ -129,6 +135,7 @@ class TreeSync:
         started = monotonic()
         stop, progress, complete_history, verify, matches = policy
         history = HistorySync(self._root, options, walked, progress, complete=complete_history, should_stop=stop)
+        previous = stored.unpacked(without=walked.unchanged_folders)
         state = sync(
             self._root,
             walked.files,
@@ -142,14 +149,15 @@ class TreeSync:
             first=matches.paths,
         )
         if state != previous:
-            self.store.save(state)
-        log.info("synced %d files in %.2f s", len(state.files), monotonic() - started)
-        skipped = walked.skipped | {path: file.reason for path, file in state.files.items() if file.reason}
+            stored = stored.updated(state, keeping=walked.unchanged_folders)
+            self.store.save(stored)
+        log.info("synced %d files in %.2f s", stored.file_count, monotonic() - started)
+        skipped = walked.skipped | stored.skipped
         notices = [*walked.notices, *history.notices]
         unread = len(walked.files) - len(state.files)
         self._unfinished = (options, walked) if unread else None
         if unread:
-            share = f"{unread:,} of {len(walked.files):,} files"
+            share = f"{unread:,} of {walked.file_count:,} files"
             notices.insert(0, f"{share} are not read yet, so not searched. Indexing continues; ask again shortly.")
         is_new = state.checkpoint_id != previous.checkpoint_id
         first = [name for path in matches.paths if (name := state.files[path].name)]

@@ -11,11 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from oce.client.errors import RequestRefused
 from oce.client.http.client import Client
 from oce.client.schemas import ace, base, v1
 from oce.client.sync.state import FileState, HistoryState, SyncState
 from oce.client.walk.path_patterns import literal_pattern
+from oce.client.walk.signatures import signatures
 from oce.client.walk.working_tree import Candidate
 from oce.contract.admission.exclusions import content_exclusion
 from oce.contract.admission.refusals import content_refusal
@@ -61,6 +61,7 @@ def sync(
 ) -> SyncState:
     """Sync and return the new state. Without `verify`, assume that the server still has the blobs of `previous`.
 
+    In that case `files` and `previous` may both leave out some unchanged files, which the checkpoint keeps.
     If `should_stop` ends it early, the checkpoint holds only the files read so far, so none is stale.
     The paths in `first` are read before the others, and even if it says to stop.
     """
@@ -112,23 +113,7 @@ def sync(
     else:
         added, deleted = list(names - uploaded), list(uploaded - names)
         scope = base.WorkingSet(checkpoint_id=previous.checkpoint_id, added_blobs=added, deleted_blobs=deleted)
-    try:
-        state.checkpoint_id = client.checkpoint(v1.CheckpointRequest(scope=scope, curated=True, tree=tree_id))
-    except RequestRefused as refusal:
-        if refusal.status != 404 or not scope.checkpoint_id:
-            raise
-        return sync(
-            root,
-            files,
-            state,
-            connecting,
-            progress,
-            sync_history,
-            tree_id=tree_id,
-            verify=True,
-            should_stop=should_stop,
-            first=first,
-        )
+    state.checkpoint_id = client.checkpoint(v1.CheckpointRequest(scope=scope, curated=True, tree=tree_id))
     return state
 
 
@@ -193,6 +178,5 @@ def _read(root: Path, file: Candidate) -> tuple[FileState, str]:
 
 
 def _signature(file: Candidate) -> str:
-    """The hash of integers is the same in every process. Under another Python, the file is just read again."""
-    status = file.status
-    return hex(hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, file.explicit)))
+    """That of an explicit file differs, since other rules apply to its content."""
+    return signatures([file.status]) + ("!" if file.explicit else "")

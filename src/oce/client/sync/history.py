@@ -15,7 +15,8 @@ from oce.client.schemas import ace
 from oce.client.sync.commit_log import read_commits, recent_commits, redact_commit
 from oce.client.sync.files import Progress
 from oce.client.sync.state import HistoryState
-from oce.client.walk.working_tree import WalkOptions, WalkResult
+from oce.client.walk.options import WalkOptions
+from oce.client.walk.working_tree import WalkResult
 from oce.contract.blobs import blob_name
 from oce.contract.commits import MAX_COMMITS
 from oce.contract.globs import path_prefixes

@@ -1,22 +1,9 @@
-"""What the client remembers about a tree between commands. It lives in the data directory, never in the tree."""
+"""A tree's files and commits as they were last read."""
 
-import hashlib
-import json
-import os
-import secrets
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
-from functools import partial
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
-
-from oce import __version__
-from oce.client.errors import OceError
-from oce.client.git import shared_git_directory
-from oce.client.sync.state_delta import Record, apply_delta, common_part, to_delta
-from oce.client.walk.working_tree import WalkOptions
-from oce.contract.data_dir import DataDir, write_private
 
 
 class FileState(NamedTuple):
@@ -58,94 +45,59 @@ class SyncState:
         return {file.name for file in self.files.values() if file.name} | self.history.names
 
 
-class StateStore:
-    def __init__(self, data: DataDir, root: Path, server: str) -> None:
-        self._data = data
-        self._root = root
-        tree = _digest(os.path.normcase(root))
-        self._options_file = data.workspaces / f"{tree}.options.json"
-        self._state_file = data.workspaces / f"{tree}.{_digest(server)}.json"
-        self.tree_id = _digest(str(self._state_file))
-        self._repository = shared_git_directory(root)
-        self._common_file = data.workspaces / f"{_digest(str(self._repository))}.common.json"
+class FolderState(NamedTuple):
+    """The states of one folder's files, joined into strings. An object for each file would slow every command."""
 
-    def load_options(self) -> WalkOptions:
-        try:
-            stored = json.loads(self._options_file.read_bytes())["options"]
-            return WalkOptions(**{**stored, "include": tuple(stored["include"]), "exclude": tuple(stored["exclude"])})
-        except (FileNotFoundError, NotADirectoryError):
-            return WalkOptions()
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            # Unlike the cache, these cannot be dropped quietly: they may be what keeps a folder private.
-            raise OceError(f"{self._options_file} cannot be read. Run `oce index --reset` with your options.") from None
+    signatures: str
+    """This and `blobs` are separated by spaces, and `names` by slashes."""
+    names: str
+    blobs: str
+    reasons: dict[str, str]
+    """By name, for the files that were skipped."""
 
-    def save_options(self, options: WalkOptions) -> None:
-        """Remember the options, so that later commands see the same files on any server."""
-        options.check()
-        self._write(self._options_file, {"options": asdict(options)})
+    @classmethod
+    def of(cls, files: Mapping[str, FileState]) -> "FolderState":
+        """`files` is by name, and not empty."""
+        names = sorted(files)
+        signatures, blobs, _ = zip(*map(files.__getitem__, names), strict=True)
+        reasons = {name: file.reason for name, file in files.items() if file.reason}
+        return cls(" ".join(signatures), "/".join(names), " ".join(blobs), reasons)
 
-    def load(self) -> SyncState:
-        """The cached state. If it is missing, damaged or from another version, it is empty and the tree is reread."""
-        try:
-            stored = json.loads(self._state_file.read_bytes())
-            if stored["version"] == __version__:
-                stored["files"] = files = _from_columns(stored["files"])
-                if "common" in stored:
-                    common = json.loads(self._common_file.read_bytes())
-                    if common["id"] != stored["common"]:
-                        return SyncState()
-                    stored |= apply_delta(stored, common)
-                    files = {path: FileState._make(fields) for path, fields in stored["files"].items()}
-                return SyncState(stored["checkpoint_id"], files, HistoryState(**stored["history"]))
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            pass
-        return SyncState()
-
-    def save(self, state: SyncState) -> None:
-        record: Record = {"files": state.files, "history": vars(state.history)}
-        if self._repository:
-            record = self._as_delta(record)
-        record["files"] = _to_columns(record["files"])
-        self._write(self._state_file, {"version": __version__, "checkpoint_id": state.checkpoint_id, **record})
-
-    def _as_delta(self, record: Record) -> Record:
-        """The first worktree writes the common part. If two race to do so, the loser's tree is reread."""
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            common = json.loads(self._common_file.read_bytes())
-            if common["version"] == __version__:
-                return {"common": common["id"], **to_delta(record, common)}
-        common = {"id": secrets.token_hex(8), "version": __version__, **common_part(record)}
-        self._write(self._common_file, {"root": str(self._repository), **common})
-        return {"common": common["id"], **to_delta(record, common)}
-
-    def _write(self, file: Path, fields: dict[str, object]) -> None:
-        try:
-            self._data.create()
-            file.parent.mkdir(mode=0o700, exist_ok=True)
-            write_private(file, json.dumps({"root": str(self._root), **fields}, check_circular=False))
-        except OSError as error:
-            raise OceError(f"Cannot write {file}: {error.strerror}. Set OCE_DATA_DIR to a writable folder.") from None
+    def files(self) -> Iterator[tuple[str, FileState]]:
+        columns = (self.names.split("/"), self.signatures.split(" "), self.blobs.split(" "))
+        for name, signature, blob in zip(*columns, strict=False):
+            yield name, FileState(signature, blob, self.reasons.get(name, ""))
 
 
-def _to_columns(files: Mapping[str, FileState]) -> list[list[str]]:
-    """The paths, and then each field of their states. JSON reads a few long lists much faster than many short ones."""
-    return [list(files), *([state[field] for state in files.values()] for field in range(len(FileState._fields)))]
+@dataclass
+class TreeState:
+    """A `SyncState` with its files packed by folder, so that a sync unpacks only the folders that changed."""
 
+    checkpoint_id: str = ""
+    folders: dict[str, FolderState] = field(default_factory=dict)
+    """By path, which is empty or ends in `/`."""
+    history: HistoryState = field(default_factory=HistoryState)
 
-def _from_columns(columns: list[list[str]]) -> dict[str, FileState]:
-    paths, signatures, names, reasons = columns
-    # `FileState._make` would run Python code for each file.
-    states = map(partial(tuple.__new__, FileState), zip(signatures, names, reasons, strict=True))
-    return dict(zip(paths, states, strict=True))
+    @property
+    def file_count(self) -> int:
+        return sum(folder.names.count("/") + 1 for folder in self.folders.values())
 
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Path -> reason, for the files that were skipped for their content."""
+        return {prefix + name: why for prefix, folder in self.folders.items() for name, why in folder.reasons.items()}
 
-def forget_vanished_trees(data: DataDir) -> None:
-    """Delete the state of trees that are gone. Their options stay, since a drive may be mounted again."""
-    for file in data.workspaces.glob("*.json"):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            if not file.name.endswith(".options.json") and not Path(json.loads(file.read_bytes())["root"]).exists():
-                file.unlink()
+    def unpacked(self, *, without: Container[str] = ()) -> SyncState:
+        folders = ((prefix, folder) for prefix, folder in self.folders.items() if prefix not in without)
+        files = {prefix + name: file for prefix, folder in folders for name, file in folder.files()}
+        return SyncState(self.checkpoint_id, files, self.history)
 
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
+    def updated(self, state: SyncState, *, keeping: Container[str] = ()) -> "TreeState":
+        """The state packed, with some folders as they are here."""
+        changed: dict[str, dict[str, FileState]] = defaultdict(dict)
+        for path, file in state.files.items():
+            folder, slash, name = path.rpartition("/")
+            changed[folder + slash][name] = file
+        folders = {prefix: folder for prefix, folder in self.folders.items() if prefix in keeping}
+        folders.update((prefix, FolderState.of(files)) for prefix, files in changed.items())
+        return TreeState(state.checkpoint_id, folders, state.history)

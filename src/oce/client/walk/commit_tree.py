@@ -4,14 +4,14 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from oce.client.errors import OceError
 from oce.client.git import GitListing, TreeEntry
+from oce.client.walk.options import WalkOptions
 from oce.client.walk.patterns import RuleBase, parse_ignore_file, read_rules
-from oce.client.walk.working_tree import Folder, Walker, WalkOptions, WalkResult
+from oce.client.walk.working_tree import Folder, Walker, WalkResult
 from oce.contract.decoding import NotText, decode_text
 
 
@@ -38,7 +38,7 @@ class _CommitWalker(Walker):
     def __init__(
         self, root: Path, options: WalkOptions, entries: Mapping[str, TreeEntry], read: Callable[[str], bytes]
     ) -> None:
-        super().__init__(root, options, None, ())
+        super().__init__(root, options, None, {})
         self._entries = entries
         self._read = read
         self._folders: dict[str, dict[str, _Entry]] = defaultdict(dict)
@@ -48,7 +48,7 @@ class _CommitWalker(Walker):
                 self._folders[path + slash][name] = _Entry(name, mode, size)
                 mode, size = stat.S_IFDIR, 0
         tracked = GitListing("", b"".join(b"H %s\0" % os.fsencode(path) for path in entries))
-        self._stack = [replace(self._stack[0], git=tracked)]
+        self._stack = [self._stack[0]._replace(git=tracked)]
 
     def run(self) -> WalkResult:
         while self._stack:
@@ -70,4 +70,4 @@ class _CommitWalker(Walker):
             except NotText as error:
                 raise OceError(f"The committed {path} cannot be read ({error}), so what it hides is unknown.") from None
             rules += parse_ignore_file(text, path, base, strict=True)
-        return replace(folder, oceignores=(*rules, *folder.oceignores))
+        return folder._replace(oceignores=(*rules, *folder.oceignores))

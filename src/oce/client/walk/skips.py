@@ -12,7 +12,7 @@ from typing import Literal
 from oce.client.errors import OceError
 from oce.client.git import run_git
 from oce.client.schemas import base, repos
-from oce.client.walk.working_tree import WalkOptions
+from oce.client.walk.options import WalkOptions
 from oce.contract.admission.exclusions import VERSION_CONTROL_FOLDERS
 from oce.contract.admission.refusals import printable_path
 from oce.contract.blobs import well_formed

@@ -1,19 +1,20 @@
 """Walks a tree to list the files to index, with a reason for each skip. It opens only ignore files."""
 
 import os
-import shlex
 import stat
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from oce.client.errors import OceError
 from oce.client.git import GitFailed, GitListing, enclosing_repository, shared_git_directory
 from oce.client.walk.ignore_files import gitignores_above, oceignores_above
-from oce.client.walk.path_patterns import pattern_for
+from oce.client.walk.options import WalkOptions
 from oce.client.walk.patterns import RuleBase, Rules, deciding_rule, excluding_rule, option_rules, read_rules
+from oce.client.walk.signatures import KnownFolder, signatures
 from oce.contract.admission.exclusions import (
     VERSION_CONTROL_FOLDERS,
     file_exclusion,
@@ -23,57 +24,18 @@ from oce.contract.admission.exclusions import (
 )
 from oce.contract.admission.refusals import path_refusal, printable_path, size_refusal
 from oce.contract.blobs import BlobPath, well_formed
-from oce.contract.commits import DEFAULT_WINDOW_DAYS
-from oce.contract.globs import name_filter, path_prefixes
-from oce.contract.limits import DEFAULT_FILE_BYTES, MAX_BLOB_BYTES, MAX_SCOPE_BLOBS
+from oce.contract.globs import names_matching, path_prefixes
+from oce.contract.limits import MAX_BLOB_BYTES, MAX_SCOPE_BLOBS
 from oce.contract.notebooks import size_limit
 
 _WINDOWS_JUNCTION = 0xA0000003
+_size = attrgetter("st_size")
 _TO_OVERRIDE = "; to index it, add its path after a ! in .oceignore"
 _FOLDER_MARKERS = {
     "pyvenv.cfg": "dependency folder",
     "CACHEDIR.TAG": "cache folder",
     "CMakeCache.txt": "build output folder",
 }
-
-
-@dataclass(frozen=True)
-class WalkOptions:
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    follow_gitignore: bool = True
-    max_file_bytes: int = DEFAULT_FILE_BYTES
-    git: bool = True
-    git_window_days: int = DEFAULT_WINDOW_DAYS
-
-    def check(self) -> None:
-        """Raises for a pattern that is not valid."""
-        option_rules(self.include, "--include")
-        option_rules(self.exclude, "--exclude")
-
-    def adding(self, root: Path, include: Sequence[str], exclude: Sequence[str]) -> "WalkOptions":
-        """These options with more patterns. Earlier ones stay, since they may be what keeps a folder private."""
-
-        def merged(known: Sequence[str], typed: Sequence[str], flag: str) -> tuple[str, ...]:
-            new = dict.fromkeys(pattern_for(text, root, flag) for text in typed)
-            return (*(pattern for pattern in known if pattern not in new), *new)
-
-        return replace(
-            self, include=merged(self.include, include, "--include"), exclude=merged(self.exclude, exclude, "--exclude")
-        )
-
-    def as_flags(self) -> str:
-        flags = [word for glob in self.include for word in ("--include", glob)]
-        flags += (word for glob in self.exclude for word in ("--exclude", glob))
-        if not self.follow_gitignore:
-            flags.append("--no-follow-gitignore")
-        if self.max_file_bytes != DEFAULT_FILE_BYTES:
-            flags += ("--max-file-bytes", str(self.max_file_bytes))
-        if not self.git:
-            flags.append("--no-git")
-        if self.git_window_days != DEFAULT_WINDOW_DAYS:
-            flags += ("--git-window-days", str(self.git_window_days))
-        return shlex.join(flags)
 
 
 class Candidate(NamedTuple):
@@ -86,15 +48,22 @@ class Candidate(NamedTuple):
 @dataclass
 class WalkResult:
     files: list[Candidate] = field(default_factory=list)
+    """Without those of `unchanged_folders`."""
+    unchanged_folders: set[str] = field(default_factory=set)
+    """The known folders that have the same files as before. Subfolders do not count."""
+    unchanged_files: int = 0
     skipped: dict[str, str] = field(default_factory=dict)
     """Path -> reason. A folder's path ends in `/`."""
     notices: list[str] = field(default_factory=list)
     outside_sparse: list[str] = field(default_factory=list)
     """The outermost folders and the files that a sparse checkout leaves off the disk."""
 
+    @property
+    def file_count(self) -> int:
+        return len(self.files) + self.unchanged_files
 
-@dataclass(frozen=True)
-class Folder:
+
+class Folder(NamedTuple):
     """A folder to read, with the rules in force there."""
 
     prefix: str
@@ -108,20 +77,22 @@ class Folder:
     """The rules that override that exclusion. Only what they cover is indexed."""
     git_ignored: bool = False
     """Git ignores the whole folder, so its listing says nothing about the files."""
-    may_match: Callable[[str], bool] = lambda _: True
-    """Prefilter: whether any rule in force might match a file or folder of this name."""
+    matched_names: frozenset[str] = frozenset()
+    """A prefilter: the names in it that a rule in force may match."""
 
 
 def walk(
-    root: Path, options: WalkOptions, data_dir: Path | None = None, *, known_paths: Container[str] = ()
+    root: Path, options: WalkOptions, data_dir: Path | None = None, *, known: Mapping[str, KnownFolder] | None = None
 ) -> WalkResult:
-    """`known_paths` passed an earlier walk, so their names need no second check for secrets."""
-    return Walker(root, options, data_dir, known_paths).run()
+    """`known` has the files of an earlier walk, by their folder's path."""
+    return Walker(root, options, data_dir, known or {}).run()
 
 
 class Walker:
-    def __init__(self, root: Path, options: WalkOptions, data_dir: Path | None, known_paths: Container[str]) -> None:
-        self._known_paths = known_paths
+    def __init__(
+        self, root: Path, options: WalkOptions, data_dir: Path | None, known: Mapping[str, KnownFolder]
+    ) -> None:
+        self._known = known
         self._root = root
         self._options = options
         self._data_dir = str(data_dir)
@@ -144,7 +115,7 @@ class Walker:
                 continue
             if entered := self._enter(folder, entries):
                 self._visit_all(entered, entries)
-            if len(self._result.files) > MAX_SCOPE_BLOBS:
+            if self._result.file_count > MAX_SCOPE_BLOBS:
                 raise OceError(f"{self._root} has more than {MAX_SCOPE_BLOBS:,} files. Narrow it with --exclude.")
         return self._result
 
@@ -160,23 +131,21 @@ class Walker:
             if not (overrides := self._overrides(folder, prefix)):
                 self._skip(prefix, reason)
                 return None
-            folder = replace(folder, exclusion=reason, overrides=overrides)
+            folder = folder._replace(exclusion=reason, overrides=overrides)
         if ".git" in entries:
             folder = self._with_git_listing(folder, self._root / prefix)
         elif self._repository and not prefix:
             folder = self._with_git_listing(folder, self._repository)
         if not folder.git and self._options.follow_gitignore and _is_plain_file(entries.get(".gitignore")):
             rules = read_rules(self._root / prefix / ".gitignore", RuleBase(prefix), strict=False)
-            folder = replace(folder, gitignores=(*rules, *folder.gitignores))
+            folder = folder._replace(gitignores=(*rules, *folder.gitignores))
         if ".oceignore" in entries and entries[".oceignore"].is_file():
             rules = read_rules(self._root / prefix / ".oceignore", RuleBase(prefix), strict=True)
-            folder = replace(folder, oceignores=(*rules, *folder.oceignores))
-        if not prefix or folder is not inherited:
-            rules = (*self._excludes, *folder.oceignores, *folder.gitignores)
-            folder = replace(folder, may_match=name_filter(rule.glob for rule in rules))
+            folder = folder._replace(oceignores=(*rules, *folder.oceignores))
         if folder.git and folder.git is not inherited.git:
             self._add_outside_sparse(folder, folder.git.skip_worktree)
-        return folder
+        globs = [rule.glob for rule in (*self._excludes, *folder.oceignores, *folder.gitignores)]
+        return folder._replace(matched_names=names_matching(globs, entries))
 
     def _add_outside_sparse(self, folder: Folder, paths: Sequence[str]) -> None:
         """Record what is absent, unless it would not have been indexed anyway."""
@@ -193,7 +162,7 @@ class Walker:
 
     def _with_git_listing(self, folder: Folder, repository: Path) -> Folder:
         here = self._root / folder.prefix
-        folder = replace(folder, git=None, gitignores=(), git_ignored=False)
+        folder = folder._replace(git=None, gitignores=(), git_ignored=False)
         try:
             listing = GitListing.of(here, folder.prefix)
         except GitFailed as failure:
@@ -203,26 +172,44 @@ class Walker:
                 "file that they match is left out. Run `git status` there for the remedy."
             )
         if not self._options.follow_gitignore or (listing and not listing.is_empty):
-            return replace(folder, git=listing)
+            return folder._replace(git=listing)
         rules, is_ignored = gitignores_above(here, repository, folder.prefix)
-        return replace(folder, git=None if is_ignored else listing, gitignores=rules)
+        return folder._replace(git=None if is_ignored else listing, gitignores=rules)
 
     def _visit_all(self, folder: Folder, entries: dict[str, os.DirEntry[str]]) -> None:
-        """Visit a folder's entries. Known files that no rule can match, which is nearly all, take a fast path."""
-        fast_path = not (self._includes or folder.exclusion)
-        max_bytes, git, may_match = min(self._options.max_file_bytes, MAX_BLOB_BYTES), folder.git, folder.may_match
-        for name in sorted(entries):
-            entry, path = entries[name], folder.prefix + name
-            if fast_path and path in self._known_paths and not may_match(name) and (git is None or git.keeps(path)):
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                except OSError:
-                    pass  # reported below
-                else:
-                    if stat.S_ISREG(status.st_mode) and status.st_size <= max_bytes and not file_exclusion(name):
-                        self._result.files.append(Candidate(path, status, False))
-                        continue
-            self._visit(folder, entry)
+        """Visit a folder's entries. Its known files are passed over if none has changed and none is new."""
+        unchanged, listed = self._unchanged_files(folder, entries), len(self._result.files)
+        for name in sorted(entries.keys() - unchanged):
+            self._visit(folder, entries[name])
+        if len(self._result.files) > listed:
+            for name in unchanged:
+                self._visit(folder, entries[name])
+        elif unchanged:
+            self._result.unchanged_folders.add(folder.prefix)
+            self._result.unchanged_files += len(unchanged)
+
+    def _unchanged_files(self, folder: Folder, entries: dict[str, os.DirEntry[str]]) -> list[str]:
+        """The names of the folder's known files, if all are as they were and today's rules admit them; else none."""
+        known = self._known.get(folder.prefix)
+        if not known or self._includes or folder.exclusion:
+            return []
+        names = known.names.split("/")
+        try:
+            statuses = [entries[name].stat(follow_symlinks=False) for name in names]
+        except (KeyError, OSError):
+            return []
+        if signatures(statuses) != known.signatures or max(map(_size, statuses)) > self._options.max_file_bytes:
+            return []
+        if folder.git and self._options.follow_gitignore and not folder.git.keeps_all(folder.prefix, names):
+            return []
+        for path in (folder.prefix + name for name in folder.matched_names.intersection(names)):
+            if (
+                self._excluded_by_user(folder, path)
+                or self._ignored_by_git(folder, path)
+                or self._overrides(folder, path)
+            ):
+                return []
+        return names
 
     def _visit(self, folder: Folder, entry: os.DirEntry[str]) -> None:
         path = folder.prefix + entry.name
@@ -264,10 +251,10 @@ class Walker:
         excluded = folder_exclusion(folder.prefix.split("/"), entry.name, lambda: self._list_folder(path), tracked)
         ignored = self._ignored_by_git(folder, path)
         if not (reason := excluded or ignored):
-            self._stack.append(replace(folder, prefix=path))
+            self._stack.append(folder._replace(prefix=path))
         elif overrides := self._overrides(folder, path):
-            reopened = replace(folder, prefix=path, exclusion=reason + _TO_OVERRIDE, overrides=overrides)
-            self._stack.append(replace(reopened, git_ignored=True) if ignored else reopened)
+            reopened = folder._replace(prefix=path, exclusion=reason + _TO_OVERRIDE, overrides=overrides)
+            self._stack.append(reopened._replace(git_ignored=True) if ignored else reopened)
         elif excluded or _has_files(entry.path):  # git lists no empty folder, ignored or not
             self._skip(path, reason + _TO_OVERRIDE)
 
@@ -299,7 +286,7 @@ class Walker:
             return None
         if folder.git:
             return None if folder.git.keeps(path.rstrip("/")) else "ignored by git"
-        if not folder.may_match(path.rstrip("/").rpartition("/")[2]):
+        if path.rstrip("/").rpartition("/")[2] not in folder.matched_names:
             return None
         rule = excluding_rule(folder.gitignores, path)
         return f"ignored by {rule.label}" if rule else None
