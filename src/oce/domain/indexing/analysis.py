@@ -20,6 +20,7 @@ from oce.domain.indexing.facts import CHUNK, Facts, pack
 from oce.domain.indexing.indexed_text import indexed_text
 from oce.domain.indexing.links import Links, pack_links
 from oce.domain.indexing.manifests import manifest_data
+from oce.domain.indexing.own_names import pack_own_names
 from oce.domain.indexing.parts import PartShape
 from oce.domain.indexing.prose import prose_structure
 from oce.domain.indexing.records import compact_json
@@ -88,6 +89,7 @@ def _file_facts(path: str, content: bytes, shape: PartShape, parse: Parser | Non
         packed_definitions=compact_json(definitions),
         packed_imports=compact_json(structure.imports),
         packed_data=compact_json(notebook_data(file, source) or manifest_data(file, source)),
+        packed_own_names=pack_own_names(definitions),
     )
     return facts, terms.postings([body, *_name_terms(file, spans, definitions, owners)]) if spans else body
 

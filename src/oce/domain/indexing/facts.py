@@ -1,9 +1,8 @@
 """Everything that analysis learns from one blob, and its stored form."""
 
 import json
-import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -15,11 +14,11 @@ from numpy.typing import NDArray
 from oce.contract.secrets.masking import Spans
 from oce.domain.indexing.parts import PartShape
 from oce.domain.indexing.records import compact_json, decode_record, encode_record
-from oce.domain.indexing.structure import CALLABLE_KINDS, TYPE_KINDS, Definition, Import
+from oce.domain.indexing.structure import Definition, Import
 from oce.domain.indexing.terms import Terms
 
 # Raise this with any change to chunks, terms, links, a language's queries or a stored form. Older records are rebuilt.
-ANALYSER_VERSION = 9
+ANALYSER_VERSION = 10
 
 CHUNK = np.dtype(
     [
@@ -32,16 +31,11 @@ CHUNK = np.dtype(
     ]
 )
 _line = attrgetter("line")
-_IN_STRING = r'(?:[^"\\]++|\\.)*+'
-_CALLABLE_OR_TYPE = re.compile(
-    rf'\["({_IN_STRING})","{_IN_STRING}","({"|".join(sorted(CALLABLE_KINDS | TYPE_KINDS))})",[0-9]'
-)
-"""The name and kind in a packed definition."""
 
 
 @dataclass(frozen=True, eq=False)
 class Facts:
-    """The result of analysing a blob. The bulky parts stay as JSON until a query reads them."""
+    """The result of analysing a blob. The bulky parts stay packed until a query reads them."""
 
     language: str
     chunks: NDArray[Any]
@@ -58,10 +52,15 @@ class Facts:
     packed_definitions: bytes = b"[]"
     packed_imports: bytes = b"[]"
     packed_data: bytes = b"{}"
+    packed_own_names: bytes = b""
+
+    @property
+    def packed(self) -> tuple[bytes, bytes, bytes, bytes]:
+        return self.packed_definitions, self.packed_imports, self.packed_data, self.packed_own_names
 
     @property
     def size_bytes(self) -> int:
-        return self.chunks.nbytes + len(self.packed_definitions) + len(self.packed_imports) + len(self.packed_data)
+        return self.chunks.nbytes + sum(map(len, self.packed))
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -76,12 +75,6 @@ class Facts:
         """The parsed content of a manifest or a commit, or how a notebook is numbered; empty for other blobs."""
         return dict(json.loads(self.packed_data))
 
-    def callables_and_types(self) -> Iterator[tuple[str, str]]:
-        """The name and kind of each, in order. This is many times cheaper than `definitions`, and keeps nothing."""
-        for found in _CALLABLE_OR_TYPE.finditer(self.packed_definitions.decode()):
-            name, kind = found.groups()
-            yield json.loads(f'"{name}"') if "\\" in name else name, kind
-
     def defined_between(self, start_line: int, end_line: int) -> list[Definition]:
         """The definitions whose names are on these lines."""
         ordered = self._by_line
@@ -95,8 +88,7 @@ class Facts:
 def pack(facts: Facts, postings: Terms, unmasked: bytes = b"") -> bytes:
     """`unmasked` is a second record, for a blob with credentials, to use when masking is off."""
     summary = (facts.language, facts.family, facts.packages, facts.shape, facts.exclusion, facts.parser_failed)
-    packed = (facts.packed_definitions, facts.packed_imports, facts.packed_data)
-    sections = [compact_json((*summary, facts.secrets)), facts.chunks.tobytes(), *packed]
+    sections = [compact_json((*summary, facts.secrets)), facts.chunks.tobytes(), *facts.packed]
     return encode_record([*sections, postings.astype("<u8").tobytes(), unmasked])
 
 

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain, pairwise
+from typing import AnyStr
 
 import numpy as np
 import Stemmer
@@ -57,7 +58,7 @@ _MAX_CACHED_TOKENS = 400_000
 
 class _Stemmer(threading.local):
     def __init__(self) -> None:
-        self.stem: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+        self.stem: Callable[[AnyStr], AnyStr] = Stemmer.Stemmer("english", 0).stemWord
 
 
 _stemmer = _Stemmer()
@@ -134,9 +135,10 @@ def whole_words(identifiers: Iterable[str]) -> Terms:
     return np.frombuffer(b"".join(map(_word_term, joined)), dtype="<u8")
 
 
-def _hash(text: bytes) -> bytes:
+def _word_term(word: bytes) -> bytes:
+    """The packed term of a word's stem."""
     hasher = _HASHER.copy()  # quicker than making one
-    hasher.update(text)
+    hasher.update(_stemmer.stem(word))
     number = int.from_bytes(hasher.digest()) >> (40 - _HASH_BITS)
     return (number << TERM_SHIFT).to_bytes(_TERM_BYTES, "little")
 
@@ -159,9 +161,8 @@ class _Cache(dict[bytes, bytes]):
 def _token_terms(token: bytes) -> bytes:
     """The terms of the token's `words`. Most new tokens are ASCII, and made of pieces that were seen before."""
     if not token.isascii() or len(token) > _MAX_TOKEN_CHARS:
-        return b"".join(
-            _hash(stem(word).encode()) for word in words(token.decode(errors="replace"), single_characters=True)
-        )
+        found = words(token.decode(errors="replace"), single_characters=True)
+        return b"".join(_terms_by_word[word.encode()] for word in found)
     pieces = token.split(b"_")
     packed = b"".join(map(_terms_by_piece.__getitem__, pieces))
     if len(packed) > _TERM_BYTES:
@@ -175,10 +176,6 @@ def _piece_terms(piece: bytes) -> bytes:
     return b"".join([_terms_by_word[word.lower().encode()] for word in _PART.findall(piece.decode())])
 
 
-def _word_term(word: bytes) -> bytes:
-    return _hash(_stemmer.stem(word.decode()).encode())
-
-
 _terms_by_token, _terms_by_piece, _terms_by_word = _Cache(_token_terms), _Cache(_piece_terms), _Cache(_word_term)
 
 
@@ -190,7 +187,21 @@ def terms_of_each(found: Sequence[bytes]) -> tuple[Terms, NDArray[np.intp]]:
 
 def terms_of(token_lists: Iterable[Sequence[bytes]]) -> tuple[Terms, list[int]]:
     """The terms of each list of `tokens`, end to end; and how many each list has."""
-    packed = [b"".join(map(_terms_by_token.__getitem__, each)) for each in token_lists]
+    return _unpacked([b"".join(map(_terms_by_token.__getitem__, each)) for each in token_lists])
+
+
+def part_terms(names: Iterable[str]) -> tuple[Terms, list[int]]:
+    """The terms of each name's parts, without that of the whole, end to end; and how many each name has."""
+    return _unpacked(list(map(_part_terms, names)))
+
+
+def _part_terms(name: str) -> bytes:
+    if name.isascii() and len(name) <= _MAX_TOKEN_CHARS:
+        return b"".join(map(_terms_by_piece.__getitem__, tokens(name.encode().replace(b"_", b" "))))
+    return b"".join(map(_terms_by_token.__getitem__, tokens(" ".join(split_identifier(name)).encode())))
+
+
+def _unpacked(packed: Sequence[bytes]) -> tuple[Terms, list[int]]:
     return np.frombuffer(b"".join(packed), dtype="<u8"), [len(terms) // _TERM_BYTES for terms in packed]
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from oce.domain.indexing.own_names import is_distinctive
 from oce.domain.indexing.structure import CALLABLE_KINDS, TYPE_KINDS, Definition
 from oce.domain.question.parsing import used_names
 from oce.domain.retrieval import names
@@ -62,7 +63,7 @@ def nearest_definitions(
         or (
             files[file].facts.family == files[user].facts.family
             and files[file].role == Role.SOURCE
-            and names.is_distinctive(one.name, one.kind)
+            and is_distinctive(one.name, one.kind)
         )
     }
     least = min((distance(file) for file, _ in plausible), default=0)

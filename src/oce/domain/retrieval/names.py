@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from oce.domain.index import bm25
-from oce.domain.index.segment import IndexedFile, Indices, Scores, sum_by_group
+from oce.domain.index.segment import Indices, Scores, sum_by_group
 from oce.domain.index.snapshot import Snapshot
-from oce.domain.indexing.facts import Facts
+from oce.domain.indexing.own_names import unpack_own_names
 from oce.domain.indexing.structure import CALLABLE_KINDS, LABEL_KINDS, TYPE_KINDS, Definition
-from oce.domain.indexing.terms import Field, Terms, has_several_words, hashed, whole_words
+from oce.domain.indexing.terms import Field, Terms, hashed, whole_words
 from oce.domain.retrieval.chunk_scores import ChunkScores
 from oce.domain.retrieval.lexical import by_file
 
 _MAX_DEFINING_CHUNKS = 150
-_MAX_OWN_NAMES = 150
 _MAX_SAME_NAME = 3
 
 
@@ -108,9 +106,8 @@ class Usage:
 
     def _find(self, files: Sequence[int]) -> list[tuple[Indices, Scores]]:
         snapshot, total = self._snapshot, len(self._snapshot.files)
-        own = [_terms_of(snapshot.files[file]) for file in files]
-        symbols, wholes = map(np.concatenate, zip(*own, strict=True))
-        owners = np.repeat(np.arange(len(files)), [len(terms) for terms, _ in own])
+        symbols, wholes, counts = unpack_own_names([snapshot.files[file].facts.packed_own_names for file in files])
+        owners = np.repeat(np.arange(len(files)), counts)
         definers = by_file(snapshot, snapshot.find(symbols))
         same_name = np.maximum(np.bincount(definers.term, minlength=len(symbols)), 1)
         kept = np.flatnonzero(same_name <= _MAX_SAME_NAME)
@@ -121,29 +118,3 @@ class Usage:
         users, amounts = pairs % total, sum_by_group(places, 1 / same_name[name], len(pairs)).round(6)
         bounds = np.searchsorted(pairs, total * np.arange(len(files) + 1)).tolist()
         return [(users[start:end], amounts[start:end]) for start, end in pairwise(bounds)]
-
-
-_own_terms: WeakKeyDictionary[IndexedFile, tuple[Terms, Terms]] = WeakKeyDictionary()
-
-
-def _terms_of(file: IndexedFile) -> tuple[Terms, Terms]:
-    """The symbol terms and body terms of the names that a file defines. They are cached across snapshots."""
-    if file not in _own_terms:
-        names = _own_names(file.facts)
-        _own_terms[file] = Field.SYMBOL.of(hashed(name.casefold() for name in names)), whole_terms(names)
-    return _own_terms[file]
-
-
-def _own_names(facts: Facts) -> list[str]:
-    found: dict[str, None] = {}
-    for name, kind in facts.callables_and_types():
-        if name not in found and is_distinctive(name, kind):
-            found[name] = None
-            if len(found) == _MAX_OWN_NAMES:
-                break
-    return list(found)
-
-
-def is_distinctive(name: str, kind: str) -> bool:
-    """Whether the name alone identifies a definition: it is a type, or has several words."""
-    return kind in TYPE_KINDS or (kind in CALLABLE_KINDS and has_several_words(name))

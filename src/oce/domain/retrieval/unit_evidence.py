@@ -13,7 +13,7 @@ from oce.domain.question.lexicon import STOP_WORDS
 from oce.domain.retrieval.evidence import Evidence
 from oce.domain.retrieval.locations import Location
 from oce.domain.retrieval.name_graph import NameGraph
-from oce.domain.retrieval.token_arrays import Hashes, term_hashes, word_hashes
+from oce.domain.retrieval.token_arrays import term_hashes, word_hashes
 from oce.domain.retrieval.unit_index import Column, UnitIndex, UnitPostings
 from oce.domain.roles import Role
 
@@ -87,7 +87,7 @@ class UnitEvidence:
     def named_by(self, field: str, words: Sequence[str]) -> Scores:
         """1 for the units whose `name` or `owner` is one of the words; less when several definitions have it."""
         hashes = self.rows[field]
-        is_named = _among(hashes, word_hashes(words))
+        is_named = np.isin(hashes, word_hashes(words))
         is_definition = self.rows["holds_signature"] & (self.roles != Role.TEST)
         if field == "owner":
             is_definition &= self.rows["is_type"]
@@ -100,7 +100,7 @@ class UnitEvidence:
     def prose(self) -> Column:
         """The terms of the request's prose in order. A stop word is replaced, so that it is in no shared phrase."""
         prose = Column.of_terms([tokens(encoded(f"{self.question.title} {self.question.body}"))])
-        prose.hashes[_among(prose.hashes, _STOP_TERMS)] = -1
+        prose.hashes[np.isin(prose.hashes, _STOP_TERMS)] = -1
         return prose
 
     @cached_property
@@ -135,12 +135,6 @@ class UnitEvidence:
 
     def terms_in(self, unit: int, *fields: UnitPostings) -> set[int]:
         return set().union(*(field.term[field.unit == unit].tolist() for field in fields))
-
-
-def _among(hashes: Hashes, wanted: Hashes) -> NDArray[np.bool_]:
-    """`np.isin`, which is several times slower on arrays this short."""
-    ordered = np.sort(wanted)
-    return ordered.searchsorted(hashes) < ordered.searchsorted(hashes, "right")
 
 
 def encoded(text: str) -> bytes:

@@ -4,7 +4,7 @@ import re
 import threading
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -66,6 +66,11 @@ class Column:
     @classmethod
     def of_terms(cls, tokens: Iterable[Sequence[bytes]]) -> "Column":
         found, lengths = terms.terms_of(tokens)
+        return cls(term_hashes(found), lengths)
+
+    @classmethod
+    def of_parts(cls, names: Iterable[str]) -> "Column":
+        found, lengths = terms.part_terms(names)
         return cls(term_hashes(found), lengths)
 
     @classmethod
@@ -159,8 +164,8 @@ class FileUnits:
             "tokens": Column(text.hashes[code], lengths),
             "code": terms_column(code, lengths),
             "doc": terms_column(*tokens_on(is_doc)),
-            "name": Column.of_terms(map(_parts, names)),
-            "owner": Column.of_terms(map(_parts, owners)),
+            "name": Column.of_parts(names),
+            "owner": Column.of_parts(owners),
         }
 
     def _row(self, unit: Unit) -> tuple[Any, ...]:
@@ -192,11 +197,6 @@ def _owner(unit: Unit) -> str:
     if unit.definition.kind in TYPE_KINDS:
         return unit.definition.name
     return unit.definition.qualified_name.removesuffix(unit.definition.name).rstrip(". >").rpartition(".")[2]
-
-
-@lru_cache(maxsize=1024)  # a class's name recurs for each of its units
-def _parts(name: str) -> Sequence[bytes]:
-    return terms.tokens(" ".join(terms.split_identifier(name)).encode())
 
 
 _cache: WeakKeyDictionary[IndexedFile, FileUnits] = WeakKeyDictionary()
