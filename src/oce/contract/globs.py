@@ -55,7 +55,7 @@ class Glob:
         self.segments = list(map(_segment, names))
         self._basename_only = len(self.segments) == 2 and self.segments[0].is_globstar
         self.literal = _longest_literal(names[-1])
-        """A prefilter: `/NAME/` holds this, for the name of any file or folder that it matches."""
+        """A prefilter: `between_slashes` of the name of whatever it matches holds this text."""
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -67,9 +67,8 @@ class Glob:
             if self.folders_only:
                 return False
             path += "/"
-        path = _as_bytes(f"/{path}")
-        start = path.rfind("/", 0, -1) if self._basename_only else 0
-        return self.literal in path and self._regex.fullmatch(path, start + 1) is not None
+        start = path.rfind("/", 0, -1) + 1 if self._basename_only else 0
+        return self._regex.fullmatch(_as_bytes(path[start:])) is not None
 
     def covers(self, path: str) -> bool:
         """Whether it matches the path or a folder above it."""
@@ -108,15 +107,19 @@ def covering_regex(text: str) -> re.Pattern[str]:
     return re.compile(_compile(segments).pattern + ("(?<=/)" if folders_only else ""))
 
 
+def between_slashes(text: str) -> str:
+    return _as_bytes(f"/{text}/")
+
+
 def names_matching(globs: Iterable[Glob], names: Collection[str]) -> frozenset[str]:
     """The names that the last segment of some glob matches. No glob matches a file or folder of any other name."""
-    listing = _as_bytes(f"/{'/'.join(names)}/")
+    listing = between_slashes("/".join(names))
     return frozenset(
         name
         for glob in globs
         if glob.literal in listing
         for name in names
-        if glob.literal in _as_bytes(f"/{name}/") and glob.segments[-1].matches(name)
+        if glob.literal in between_slashes(name) and glob.segments[-1].matches(name)
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from oce.client.errors import OceError
 from oce.contract.admission.exclusions import file_exclusion
 from oce.contract.decoding import NotText, decode_text
-from oce.contract.globs import Glob
+from oce.contract.globs import Glob, between_slashes
 
 
 class RuleBase(NamedTuple):
@@ -92,7 +92,10 @@ def read_rules(file: Path, base: RuleBase, *, strict: bool, source: str = "") ->
 
 
 def deciding_rule(rules: Rules, path: str) -> Rule | None:
-    return next((rule for rule in rules if rule.matches(path)), None) if rules else None
+    if not rules:
+        return None
+    name = between_slashes(path.rstrip("/").rpartition("/")[2])
+    return next((rule for rule in rules if rule.glob.literal in name and rule.matches(path)), None)
 
 
 def excluding_rule(rules: Rules, path: str) -> Rule | None:

@@ -103,10 +103,11 @@ class Walker:
         self._stack = [Folder("", oceignores=oceignores_above(root, self._repository) if self._repository else ())]
 
     def run(self) -> WalkResult:
+        root = os.path.join(self._root, "")  # noqa: PTH118 - pathlib is slow, and drops the last separator
         while self._stack:
             folder = self._stack.pop()
             try:
-                with os.scandir(os.path.join(self._root, folder.prefix)) as scan:  # noqa: PTH118 - pathlib is slow
+                with os.scandir(root + folder.prefix) as scan:
                     entries = {entry.name: entry for entry in scan}
             except OSError as error:
                 if not folder.prefix:
