@@ -55,7 +55,7 @@ class Glob:
         self.segments = list(map(_segment, names))
         self._basename_only = len(self.segments) == 2 and self.segments[0].is_globstar
         self.literal = _longest_literal(names[-1])
-        """A prefilter: `between_slashes` of the name of whatever it matches holds this text."""
+        """A prefilter: every name that it matches holds this text. A slash marks the name's start or end."""
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -108,18 +108,21 @@ def covering_regex(text: str) -> re.Pattern[str]:
 
 
 def between_slashes(text: str) -> str:
+    """`/text/`, with a character for each byte: the form in which to look for a `Glob.literal`."""
     return _as_bytes(f"/{text}/")
 
 
 def names_matching(globs: Iterable[Glob], names: Collection[str]) -> frozenset[str]:
     """The names that the last segment of some glob matches. No glob matches a file or folder of any other name."""
     listing = between_slashes("/".join(names))
+    if not (possible := [glob for glob in globs if glob.literal in listing]):
+        return frozenset()
+    whole = {glob.literal for glob in possible if glob.segments[-1].is_literal}
+    patterns = [(glob.literal, glob.segments[-1]) for glob in possible if glob.literal not in whole]
     return frozenset(
         name
-        for glob in globs
-        if glob.literal in listing
-        for name in names
-        if glob.literal in between_slashes(name) and glob.segments[-1].matches(name)
+        for name, text in zip(names, map(between_slashes, names), strict=True)
+        if text in whole or any(literal in text and last.matches(name) for literal, last in patterns)
     )
 
 

@@ -217,3 +217,15 @@ def test_only_a_folder_that_changed_is_listed_again(tmp_path, change):
     again = walk(tmp_path, WalkOptions(), known=earlier.folders)
     assert again.unchanged_folders == {"one/inner/", "two/"}
     assert sorted([*(file.path for file in again.files), *paths[2:]]) == kept(tmp_path)
+
+
+def test_a_narrower_override_drops_the_known_files_that_it_no_longer_covers(tmp_path):
+    write(tmp_path, {".oceignore": "!node_modules/a.js\n", "node_modules/b.js": "x = 1\n"})
+    again = walk(tmp_path, WalkOptions(), known=state_of(tmp_path, ["node_modules/b.js"]).folders)
+    assert (again.unchanged_folders, "node_modules/b.js" in again.skipped) == (set(), True)
+
+
+@pytest.mark.parametrize("pattern", ["*.py", ""])
+def test_with_any_include_every_file_is_listed(tmp_path, pattern):
+    earlier = state_of(write(tmp_path, {"a.py": "x = 1\n"}), ["a.py"])
+    assert [file.path for file in walk(tmp_path, WalkOptions([pattern]), known=earlier.folders).files] == ["a.py"]

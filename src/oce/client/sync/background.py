@@ -90,7 +90,7 @@ class TreeSync:
             walked = walk_tree(known=None if verify or self.pending > _MANY_FILES else stored.folders)
             matches = Matches()
             if request and walked.file_count - stored.file_count + self.pending > _MANY_FILES:
-                if walked.unchanged_folders:
+                if walked.unchanged_folders:  # the scan needs every file
                     walked = walk_tree()
                 matches = scan(self._root, walked.files, request, lambda: monotonic() > deadline)
             policy = _SyncPolicy(

@@ -61,7 +61,9 @@ def sync(
 ) -> SyncState:
     """Sync and return the new state. Without `verify`, assume that the server still has the blobs of `previous`.
 
-    In that case `files` and `previous` may both leave out some unchanged files, which the checkpoint keeps.
+    Without `verify`, `files` and `previous` may both leave out unchanged files, which the new checkpoint keeps. If the
+    server has lost the old one, this raises its 404, and the caller must sync again with `verify`.
+
     If `should_stop` ends it early, the checkpoint holds only the files read so far, so none is stale.
     The paths in `first` are read before the others, and even if it says to stop.
     """
@@ -178,5 +180,5 @@ def _read(root: Path, file: Candidate) -> tuple[FileState, str]:
 
 
 def _signature(file: Candidate) -> str:
-    """That of an explicit file differs, since other rules apply to its content."""
+    """Its signature, with a mark if it is explicit, since other rules then apply to its content."""
     return signatures([file.status]) + ("!" if file.explicit else "")

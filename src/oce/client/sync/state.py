@@ -34,7 +34,7 @@ class HistoryState:
 
 @dataclass
 class SyncState:
-    """The files and commits as last read, and the checkpoint that holds exactly their blobs."""
+    """The commits and some or all of the files as last read, and the whole tree's checkpoint."""
 
     checkpoint_id: str = ""
     files: dict[str, FileState] = field(default_factory=dict)
@@ -49,8 +49,8 @@ class FolderState(NamedTuple):
     """The states of one folder's files, joined into strings. An object for each file would slow every command."""
 
     signatures: str
-    """This and `blobs` are separated by spaces, and `names` by slashes."""
-    names: str
+    """This and `blobs` are separated by spaces, and `file_names` by slashes."""
+    file_names: str
     blobs: str
     reasons: dict[str, str]
     """By name, for the files that were skipped."""
@@ -63,9 +63,18 @@ class FolderState(NamedTuple):
         reasons = {name: file.reason for name, file in files.items() if file.reason}
         return cls(" ".join(signatures), "/".join(names), " ".join(blobs), reasons)
 
+    @property
+    def file_count(self) -> int:
+        return self.file_names.count("/") + 1
+
+    @property
+    def is_consistent(self) -> bool:
+        counts = {self.file_count, self.signatures.count(" ") + 1, self.blobs.count(" ") + 1}
+        return len(counts) == 1 and isinstance(self.reasons, dict)
+
     def files(self) -> Iterator[tuple[str, FileState]]:
-        columns = (self.names.split("/"), self.signatures.split(" "), self.blobs.split(" "))
-        for name, signature, blob in zip(*columns, strict=False):
+        columns = (self.file_names.split("/"), self.signatures.split(" "), self.blobs.split(" "))
+        for name, signature, blob in zip(*columns, strict=True):
             yield name, FileState(signature, blob, self.reasons.get(name, ""))
 
 
@@ -80,7 +89,7 @@ class TreeState:
 
     @property
     def file_count(self) -> int:
-        return sum(folder.names.count("/") + 1 for folder in self.folders.values())
+        return sum(folder.file_count for folder in self.folders.values())
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -93,7 +102,7 @@ class TreeState:
         return SyncState(self.checkpoint_id, files, self.history)
 
     def updated(self, state: SyncState, *, keeping: Container[str] = ()) -> "TreeState":
-        """The state packed, with some folders as they are here."""
+        """A new state: `state`, and those of this one's folders that `keeping` names."""
         changed: dict[str, dict[str, FileState]] = defaultdict(dict)
         for path, file in state.files.items():
             folder, slash, name = path.rpartition("/")

@@ -54,7 +54,8 @@ class StateStore:
                         return TreeState()
                     stored |= apply_delta(stored, common)
                 folders = {prefix: FolderState._make(fields) for prefix, fields in stored["folders"].items()}
-                return TreeState(stored["checkpoint_id"], folders, HistoryState(**stored["history"]))
+                if stored["checkpoint_id"] and all(folder.is_consistent for folder in folders.values()):
+                    return TreeState(stored["checkpoint_id"], folders, HistoryState(**stored["history"]))
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             pass
         return TreeState()

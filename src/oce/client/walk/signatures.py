@@ -12,13 +12,15 @@ class KnownFolder(Protocol):
     """The files of one folder that an earlier walk listed."""
 
     @property
-    def names(self) -> str:
-        """Separated by slashes."""
+    def file_names(self) -> str:
+        """Their names, separated by slashes."""
 
     @property
-    def signatures(self) -> str: ...
+    def signatures(self) -> str:
+        """Their `signatures`, in the same order."""
 
 
 def signatures(statuses: Iterable[os.stat_result]) -> str:
-    """Separated by spaces. The hash of integers is the same in every process; another Python reads the files again."""
+    """A hash of each file's size, times and inode, separated by spaces."""
+    # The hash of integers is the same in every process. Under another Python, the files are just read again.
     return " ".join(map(hex, map(hash, map(_identity, statuses))))

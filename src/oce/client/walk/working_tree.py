@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
 @dataclass
 class WalkResult:
     files: list[Candidate] = field(default_factory=list)
-    """Without those of `unchanged_folders`."""
+    """The files to index, except those of `unchanged_folders`."""
     unchanged_folders: set[str] = field(default_factory=set)
     """The known folders that have the same files as before. Subfolders do not count."""
     unchanged_files: int = 0
@@ -192,9 +192,10 @@ class Walker:
     def _unchanged_files(self, folder: Folder, entries: dict[str, os.DirEntry[str]]) -> list[str]:
         """The names of the folder's known files, if all are as they were and today's rules admit them; else none."""
         known = self._known.get(folder.prefix)
-        if not known or self._includes or folder.exclusion:
+        # With --include, the history is filtered by the whole list of files.
+        if not known or self._options.include or folder.exclusion:
             return []
-        names = known.names.split("/")
+        names = known.file_names.split("/")
         try:
             statuses = [entries[name].stat(follow_symlinks=False) for name in names]
         except (KeyError, OSError):

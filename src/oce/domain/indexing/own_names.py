@@ -26,6 +26,6 @@ def pack_own_names(definitions: Iterable[Definition]) -> bytes:
 
 
 def unpack_own_names(packed: Sequence[bytes]) -> tuple[Terms, Terms, list[int]]:
-    """For several files' names, end to end: the term that defines each, and the term that uses it. And their counts."""
+    """The symbol term and the body term of each name in several files, and how many names each file has."""
     symbols, wholes = np.frombuffer(b"".join(packed), dtype=_TERM).reshape(-1, 2).T
     return symbols, wholes, [len(one) // (2 * _TERM.itemsize) for one in packed]
