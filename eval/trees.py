@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
+from oce.contract.secrets.masking import mask
 from oce.domain.blobs import Blob
 from oce.domain.index.segment import IndexedFile, build_segments
 from oce.domain.index.snapshot import Snapshot
 from oce.domain.indexing.analysis import analyse
 from oce.domain.indexing.embedding_text import embedding_texts
-from oce.domain.indexing.facts import ANALYSER_VERSION
+from oce.domain.indexing.facts import ANALYSER_VERSION, unpack
+from oce.domain.indexing.indexed_text import indexed_text
 from oce.domain.models import Prefixes
 from oce.domain.ports import Vectors
 from oce.evaluation.cases import Tree
@@ -38,7 +40,7 @@ _SCHEMA = """
 
 
 class Trees(Mapping[str, bytes]):
-    """Opens trees as snapshots, and maps the name of any blob in them to its content."""
+    """Opens trees as snapshots, and maps the name of any blob in them to its text, as a search reads it."""
 
     def __init__(self, repositories: str) -> None:
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -48,7 +50,9 @@ class Trees(Mapping[str, bytes]):
         self._last: Snapshot | None = None
 
     def __getitem__(self, name: str) -> bytes:
-        return self._database.execute("SELECT content FROM blobs WHERE name = ?", (name,)).fetchone()[0]
+        select = "SELECT path, record, content FROM blobs WHERE name = ?"
+        path, record, content = self._database.execute(select, (name,)).fetchone()
+        return mask(indexed_text(path, content), unpack(record)[0].secrets)
 
     def __iter__(self) -> Iterator[str]:
         return (name for (name,) in self._database.execute("SELECT name FROM blobs"))

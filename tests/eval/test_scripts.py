@@ -159,6 +159,20 @@ def test_fit(run, shop, tmp_path):
     assert all(float(ndcg) > 0.5 for _, ndcg in rows)
 
 
+def test_fit_reads_a_file_as_a_search_does(run, tmp_path):
+    cell = {"cell_type": "code", "source": [f"refund_token = 'ghp_{'a1B2' * 9}'"], "outputs": [{"text": "an output"}]}
+    root = repository(tmp_path / "lab", {"a.ipynb": json.dumps({"cells": [cell], "nbformat": 4}, indent=1)})
+    program = f"""
+import sys
+sys.path.append({str(EVAL)!r})
+from trees import Tree, Trees
+trees = Trees("")
+print(trees[trees.open(Tree({str(root)!r})).files[0].name].decode())
+"""
+    text = run(write(tmp_path, {"read.py": program}) / "read.py", FIT_CACHE=str(tmp_path / "cache"))
+    assert "refund_token = 'ghp_****" in text and "an output" not in text
+
+
 def test_plant_faults(run, tools, tmp_path):
     files = {
         "shop/tax.py": "def is_exempt(rate):\n    return rate == 0\n",
