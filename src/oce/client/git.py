@@ -154,9 +154,6 @@ class GitListing:
     def keeps(self, path: str) -> bool:
         return _normalize(path) in self._kept
 
-    def keeps_all(self, prefix: str, names: Iterable[str]) -> bool:
-        return self._kept.issuperset(_normalize("\0".join([prefix + name for name in names])).split("\0"))
-
     def tracks_files_in(self, folder: str) -> bool:
         return _normalize(folder) in self._tracked_folders
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from oce.client.sync.state import FileState, SyncState, TreeState
+from oce.client.sync.state import FileState, PackedState, SyncState
 from oce.client.sync.store import StateStore
 from oce.contract.data_dir import DataDir
 
@@ -15,11 +15,11 @@ FILES = {"a/x.py": FileState("0x1", "1" * 64, ""), "a/y z.py": FileState("", "",
 def test_a_damaged_state_is_empty_even_if_it_is_valid_json(tmp_path, field, value):
     data = DataDir(tmp_path / "data")
     store = StateStore(data, tmp_path, "")
-    store.save(TreeState().updated(SyncState("id", FILES)))
+    store.save(PackedState().updated(SyncState("id", FILES)))
     assert store.load().unpacked() == SyncState("id", FILES)
 
     (file,) = data.workspaces.iterdir()
     stored = json.loads(file.read_bytes())
     (stored if field == "checkpoint_id" else stored["folders"]["a/"])[field] = value
     file.write_text(json.dumps(stored))
-    assert store.load() == TreeState()
+    assert store.load() == PackedState()

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from oce.client.sync.state import FileState, HistoryState, SyncState, TreeState
+from oce.client.sync.state import FileState, HistoryState, PackedState, SyncState
 from oce.client.sync.store import StateStore, forget_vanished_trees
 from oce.client.workspace import Workspace
 from oce.contract.data_dir import DataDir
@@ -40,10 +40,10 @@ def test_a_worktrees_record_comes_back_whole_or_not_at_all(trees, tmp_path):
     data = DataDir(tmp_path / "data")
     first, second = (StateStore(data, root, "") for root in trees[1:])
     files = {f"{number % 50}/{number}.py": FileState(hex(number), f"{number:064}", "") for number in range(200)}
-    one = TreeState().updated(SyncState("one", files, HistoryState("head", commits={"a": "b"})))
+    one = PackedState().updated(SyncState("one", files, HistoryState("head", commits={"a": "b"})))
     files |= {"1/1.py": FileState("", "", "binary"), "2/2.py": FileState("", f"{2:064}", ""), "a b": files["3/3.py"]}
     del files["0/0.py"]
-    other = TreeState().updated(SyncState("other", files, HistoryState("moved", commits={"a": "b"})))
+    other = PackedState().updated(SyncState("other", files, HistoryState("moved", commits={"a": "b"})))
     assert (other.unpacked().files, other.file_count, other.skipped) == (files, 200, {"1/1.py": "binary"})
     first.save(one)
     second.save(other)
@@ -55,4 +55,4 @@ def test_a_worktrees_record_comes_back_whole_or_not_at_all(trees, tmp_path):
     assert first.load() == one
     common.write_text("[]")
     second.save(other)
-    assert (first.load(), second.load()) == (TreeState(), other)
+    assert (first.load(), second.load()) == (PackedState(), other)

@@ -5,7 +5,7 @@ import pytest
 
 from oce.client.errors import OceError
 from oce.client.sync.files import _signature
-from oce.client.sync.state import FileState, SyncState, TreeState
+from oce.client.sync.state import FileState, PackedState, SyncState
 from oce.client.walk.options import WalkOptions
 from oce.client.walk.working_tree import Candidate, walk
 from tests.support.trees import commit, git, repository, write
@@ -14,7 +14,7 @@ from tests.support.trees import commit, git, repository, write
 def state_of(root, paths, explicit=()):
     """What a sync of these files would have stored."""
     found = {path: Candidate(path, (root / path).lstat(), path in explicit) for path in paths}
-    return TreeState().updated(
+    return PackedState().updated(
         SyncState(files={path: FileState(_signature(one), "", "") for path, one in found.items()})
     )
 

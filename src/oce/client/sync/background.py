@@ -16,7 +16,7 @@ from oce.client.http.connection import Connection
 from oce.client.sync.files import Progress, sync
 from oce.client.sync.history import HistorySync
 from oce.client.sync.priority import Matches, scan
-from oce.client.sync.state import TreeState
+from oce.client.sync.state import PackedState
 from oce.client.sync.store import StateStore
 from oce.client.walk.options import WalkOptions
 from oce.client.walk.working_tree import WalkResult, walk
@@ -87,10 +87,11 @@ class TreeSync:
             connecting = self._connection.open()
             stored = self.store.load()
             walk_tree = partial(walk, self._root, options, self._connection.data.path)
+            # A scan needs every file. While many are pending one is sure to follow, so this saves a second walk.
             walked = walk_tree(known=None if verify or self.pending > _MANY_FILES else stored.folders)
             matches = Matches()
             if request and walked.file_count - stored.file_count + self.pending > _MANY_FILES:
-                if walked.unchanged_folders:  # the scan needs every file
+                if walked.unchanged_folders:
                     walked = walk_tree()
                 matches = scan(self._root, walked.files, request, lambda: monotonic() > deadline)
             policy = _SyncPolicy(
@@ -127,7 +128,7 @@ class TreeSync:
     def _sync(
         self,
         connecting: Future[Client],
-        stored: TreeState,
+        stored: PackedState,
         options: WalkOptions,
         walked: WalkResult,
         policy: _SyncPolicy,

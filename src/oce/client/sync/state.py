@@ -79,7 +79,7 @@ class FolderState(NamedTuple):
 
 
 @dataclass
-class TreeState:
+class PackedState:
     """A `SyncState` with its files packed by folder, so that a sync unpacks only the folders that changed."""
 
     checkpoint_id: str = ""
@@ -101,7 +101,7 @@ class TreeState:
         files = {prefix + name: file for prefix, folder in folders for name, file in folder.files()}
         return SyncState(self.checkpoint_id, files, self.history)
 
-    def updated(self, state: SyncState, *, keeping: Container[str] = ()) -> "TreeState":
+    def updated(self, state: SyncState, *, keeping: Container[str] = ()) -> "PackedState":
         """A new state: `state`, and those of this one's folders that `keeping` names."""
         changed: dict[str, dict[str, FileState]] = defaultdict(dict)
         for path, file in state.files.items():
@@ -109,4 +109,4 @@ class TreeState:
             changed[folder + slash][name] = file
         folders = {prefix: folder for prefix, folder in self.folders.items() if prefix in keeping}
         folders.update((prefix, FolderState.of(files)) for prefix, files in changed.items())
-        return TreeState(state.checkpoint_id, folders, state.history)
+        return PackedState(state.checkpoint_id, folders, state.history)

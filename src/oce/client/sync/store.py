@@ -11,7 +11,7 @@ from pathlib import Path
 from oce import __version__
 from oce.client.errors import OceError
 from oce.client.git import shared_git_directory
-from oce.client.sync.state import FolderState, HistoryState, TreeState
+from oce.client.sync.state import FolderState, HistoryState, PackedState
 from oce.client.sync.state_delta import Record, apply_delta, common_part, to_delta
 from oce.client.walk.options import WalkOptions
 from oce.contract.data_dir import DataDir, write_private
@@ -43,7 +43,7 @@ class StateStore:
         options.check()
         self._write(self._options_file, {"options": asdict(options)})
 
-    def load(self) -> TreeState:
+    def load(self) -> PackedState:
         """The cached state. If it is missing, damaged or from another version, it is empty and the tree is reread."""
         try:
             stored = json.loads(self._state_file.read_bytes())
@@ -51,16 +51,16 @@ class StateStore:
                 if "common" in stored:
                     common = json.loads(self._common_file.read_bytes())
                     if common["id"] != stored["common"]:
-                        return TreeState()
+                        return PackedState()
                     stored |= apply_delta(stored, common)
                 folders = {prefix: FolderState._make(fields) for prefix, fields in stored["folders"].items()}
                 if stored["checkpoint_id"] and all(folder.is_consistent for folder in folders.values()):
-                    return TreeState(stored["checkpoint_id"], folders, HistoryState(**stored["history"]))
+                    return PackedState(stored["checkpoint_id"], folders, HistoryState(**stored["history"]))
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             pass
-        return TreeState()
+        return PackedState()
 
-    def save(self, state: TreeState) -> None:
+    def save(self, state: PackedState) -> None:
         record: Record = {"folders": state.folders, "history": vars(state.history)}
         if self._repository:
             record = self._as_delta(record)

@@ -202,7 +202,8 @@ class Walker:
             return []
         if signatures(statuses) != known.signatures or max(map(_size, statuses)) > self._options.max_file_bytes:
             return []
-        if folder.git and self._options.follow_gitignore and not folder.git.keeps_all(folder.prefix, names):
+        git = folder.git if self._options.follow_gitignore else None
+        if git and not all(git.keeps(folder.prefix + name) for name in names):
             return []
         for path in (folder.prefix + name for name in folder.matched_names.intersection(names)):
             if (
