@@ -29,6 +29,8 @@ def calls_in(opened: GraphView, blobs: BlobStore) -> Calls:
 def no_chain_notice(
     finder: PathFinder, source: str, target: str, sources: Sequence[Symbol], targets: Sequence[Symbol]
 ) -> str:
+    if set(sources) == set(targets):
+        return f"Both ends name {source!r}, and no chain of calls leads back to it. Name two different symbols."
     missing = f"No call chain leads from {source!r} to {target!r}"
     if reverse := finder.between(targets, sources, 1, exact_only=False).chains:
         return f"{missing}, but one of {count(len(reverse[0]), 'call')} leads the other way. Swap the two names."

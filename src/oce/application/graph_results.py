@@ -11,16 +11,18 @@ from oce.contract.schemas.graph import Affected, AffectedTest
 from oce.contract.words import listed
 from oce.domain.graph.edges import Graph
 from oce.domain.graph.impact import AffectedSymbol
-from oce.domain.graph.lookup import place_of
+from oce.domain.graph.lookup import overload_lines, place_of
 from oce.domain.graph.selection import TestFile
 from oce.domain.graph.suggestions import similar_names
 from oce.domain.graph.symbols import Symbol
 from oce.domain.indexing.structure import CALLABLE_KINDS
+from oce.domain.question.urls import urls_in
 
 T = TypeVar("T")
 
 MAX_CANDIDATES = 20
 _MAX_TESTS_NAMED = 10
+_MAX_OVERLOAD_NOTICES = 3
 
 
 async def with_graphs(graphs: Iterable[Graph], work: Callable[[], T]) -> T:
@@ -51,13 +53,25 @@ def name_notices(graph: Graph, name: str, symbols: Sequence[Symbol]) -> list[str
             places = ", ".join(f"{file.path}:{graph.snapshot.line_offset(file) + line}" for file, line in files)
             more = f" and {len(reads) - len(files):,} more" if len(reads) > len(files) else ""
             return [f"No indexed file sets the environment variable {name}. It is read at {places}{more}."]
-        hint = f"Did you mean {listed(similar)}?" if similar else "If a dependency defines it, grep finds its uses."
+        hints = ["For a URL's handler, ask for `routes`."] if urls_in(name) else []
+        if similar:
+            hints.append(f"Did you mean {listed(similar)}?")
+        hint = " ".join(hints) or "If a dependency defines it, grep finds its uses."
         return [f"No file or definition in this tree is named {name!r}. {hint}"]
     if len(symbols) == 1:
         return []
     labels = [place_of(graph.table, symbol).label for symbol in symbols[:MAX_CANDIDATES]]
     return [
         f"{len(symbols):,} definitions are named {name!r}. To ask about one, name it: {listed(labels, len(symbols))}."
+    ]
+
+
+def overload_notices(graph: Graph, symbols: Sequence[Symbol]) -> list[str]:
+    """Where the first few symbols' other overloads are. A place gives only the first, which may have no body."""
+    return [
+        f"{place_of(graph.table, symbol).label} has further overloads, by line: {listed(list(map(str, lines)))}."
+        for symbol in symbols[:_MAX_OVERLOAD_NOTICES]
+        if (lines := overload_lines(graph.table, symbol))
     ]
 
 

@@ -33,6 +33,7 @@ def test_results_are_the_steps_in_order(ask):
         ({"source": "pay", "target": "gross", "exact_only": True}, "Every chain has a probable call"),
         ({"source": "pay", "target": "unused"}, "2 definitions are named 'unused'"),
         ({"source": "pay", "target": "old.py:unused"}, "No call chain leads from 'pay' to 'old.py:unused'."),
+        ({"source": "pay", "target": "checkout.py:pay"}, "Both ends name 'pay', and no chain of calls leads back"),
         ({"source": "pay_all", "target": "gross"}, "No file or definition in this tree is named 'pay_all'"),
     ],
 )

@@ -103,6 +103,14 @@ def test_a_symbol_names_its_overloads(server):
     ask = asker(server, {"Owner.java": "class Owner {\n  void pet() {}\n  void pet(int a) {}\n  void age() {}\n}\n"})
     assert ask("graph/symbol", name="pet")["notices"] == ["Owner.java:Owner.pet has further overloads, by line: 3."]
     assert ask("graph/symbol", name="age")["notices"] == []
+    assert ask("graph/callers", name="pet")["notices"][-1].endswith("further overloads, by line: 3.")
+    assert ask("history", symbol="pet")["notices"][0].endswith("by line: 3. The history covers all of them.")
+
+
+@pytest.mark.parametrize(("name", "is_url"), [("/owners/7", True), ("GET /owners", True), ("src/owners", False)])
+def test_a_url_given_as_a_name_is_pointed_to_the_routes(ask, name, is_url):
+    (notice,) = ask("graph/callers", name=name)["notices"]
+    assert ("ask for `routes`" in notice) == is_url
 
 
 def test_a_url_with_the_wrong_method_is_told_the_right_ones(server):

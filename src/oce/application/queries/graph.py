@@ -5,7 +5,7 @@ from math import floor
 from time import monotonic
 
 from oce.application.bus import Query
-from oce.application.graph_results import MAX_CANDIDATES, name_notices, with_graphs
+from oce.application.graph_results import MAX_CANDIDATES, name_notices, overload_notices, with_graphs
 from oce.application.notices import omitted_notices
 from oce.application.scheduling import in_slow_thread, lock_for
 from oce.application.snapshots.cache import ScopeRef
@@ -15,13 +15,12 @@ from oce.contract.schemas.graph import GraphStats, Neighbor, Neighbors, Symbols
 from oce.contract.words import count, listed
 from oce.domain.graph.counts import GraphCounts, graph_counts
 from oce.domain.graph.edges import Graph
-from oce.domain.graph.lookup import Place, find_symbols, overload_lines, place_of
+from oce.domain.graph.lookup import Place, find_symbols, place_of
 from oce.domain.graph.neighbours import MAX_EXPANDED, Neighbourhood, Step, Traversal, neighbourhood
 from oce.domain.index.snapshot import Snapshot
 from oce.domain.ports import BlobStore
 
 _COUNT_SECONDS = 30.0
-_MAX_OVERLOAD_NOTICES = 3
 
 
 class ReadLinks(Query[int]):
@@ -51,9 +50,7 @@ async def find_symbol(graphs: Graphs, query: FindSymbol) -> Symbols:
         shown = [place_of(graph.table, symbol) for symbol in page]
         omitted = max(len(symbols) - query.offset - query.limit, 0)
         notices = omitted_notices(omitted, query.offset + query.limit, "a longer name, such as Class.method")
-        for symbol, place in zip(page[:_MAX_OVERLOAD_NOTICES], shown, strict=False):
-            if lines := overload_lines(graph.table, symbol):
-                notices.append(f"{place.label} has further overloads, by line: {listed(list(map(str, lines)))}.")
+        notices += overload_notices(graph, page)
         if not symbols:
             notices = name_notices(graph, query.name, [])
         return Symbols(**opened.answer_fields(notices), results=shown, omitted=omitted)
@@ -98,6 +95,7 @@ async def find_neighbours(graphs: Graphs, blobs: BlobStore, query: FindNeighbour
             notices.append(
                 "None was found. Uses through a framework or reflection, or from another repository, cannot be seen."
             )
+        notices += overload_notices(graph, starts)
         return [place_of(graph.table, symbol) for symbol in starts[:MAX_CANDIDATES]], found, notices
 
     candidates, found, notices = await with_graphs([graph], work)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from oce.application.bus import Query
-from oce.application.graph_results import name_notices
+from oce.application.graph_results import name_notices, overload_notices
 from oce.application.notices import answer_fields, misspelt_filter_notices, omitted_notices
 from oce.application.requests import prepare_request
 from oce.application.scheduling import in_slow_thread, in_thread
@@ -171,6 +171,7 @@ def _locate(view: View, name: str, patterns: Sequence[str]) -> tuple[schemas.Tra
         return None, [f"{name!r} is not defined in {listed(patterns)}, but it is in {path}."]
     place = place_of(graph.table, within[0])
     notices = [f"{notice} This is the history of {place.label}." for notice in name_notices(graph, name, within)]
+    notices += [f"{notice} The history covers all of them." for notice in overload_notices(graph, within[:1])]
     return schemas.TracedDefinition(**vars(place), ranges=_ranges(graph.table, within[0])), notices
 
 
