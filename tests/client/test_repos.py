@@ -61,6 +61,10 @@ def test_a_git_url_is_cloned_updated_on_request_and_removed(repos, tmp_path):
     assert found(repos.open("loom")) == {("loom", "src/warp.py")}
     with pytest.raises(OceError, match="Cannot fetch"):
         repos.add((tmp_path / "absent").as_uri())
+    with pytest.raises(OceError, match="only by its full hash"):
+        repos.add(upstream.as_uri(), ref=git(upstream, "rev-parse", "--short", "HEAD").strip())
+    repos.add(upstream.as_uri(), ref=git(upstream, "rev-parse", "HEAD").strip())
+    assert found(repos.open("loom")) == {("loom", "src/warp.py"), ("loom", "src/weft.py")}
     repos.remove("loom")
     assert not [entry for entry in (tmp_path / "data/repos").iterdir() if entry.suffix != ".lock"]
 

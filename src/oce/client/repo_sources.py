@@ -18,6 +18,7 @@ from oce.contract.data_dir import DataDir, write_private
 
 # scheme://..., or the [user@]host:path of scp. One letter before a colon is a drive.
 _GIT_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://.+|([^/\\:@]+@)?[A-Za-z0-9][A-Za-z0-9._-]+:[^:].*")
+_SHORT_HASH = re.compile(r"[0-9a-f]{7,39}")
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 # Git LFS would look for a remote to download from. What it stores is large or binary, so its pointers will do.
 _WITHOUT_LFS = ("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.clean=", "filter.lfs.required=false")
@@ -72,7 +73,10 @@ class SourceStore:
                 if is_new:
                     self._remove_clone(name)
                 problem = f"Cannot fetch {url}: {failure.reason.rstrip('.')}."
-                raise OceError(f"{without_credentials(problem)} Check the URL, the ref and your access.") from None
+                remedy = "Check the URL, the ref and your access."
+                if _SHORT_HASH.fullmatch(ref):
+                    remedy += " Git fetches a commit only by its full hash."
+                raise OceError(f"{without_credentials(problem)} {remedy}") from None
         return RepoSource(str(clone), url, ref)
 
     def _fetch_objects(self, name: str, url: str, ref: str) -> None:
