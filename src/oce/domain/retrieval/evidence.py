@@ -14,6 +14,7 @@ from oce.domain.history.timeline import commit_weight
 from oce.domain.index.segment import Scores, top_k
 from oce.domain.index.snapshot import Snapshot
 from oce.domain.indexing.structure import VALUE_KINDS
+from oce.domain.indexing.terms import Field, whole_words
 from oce.domain.question.parsing import Question, names_in
 from oce.domain.question.query_terms import QueryTerms
 from oce.domain.retrieval import names
@@ -128,12 +129,26 @@ class Evidence:
 
     @cached_property
     def leading(self) -> list[int]:
-        """The files that any other short request names, or in which its trace ends. They come first in the answer."""
+        """The files that come first: those that a short request names, where its trace ends, or that hold its word."""
         if self.intent == "trace2code" and self.is_short:
             return [frame.file for frame in self.locations.frames[:1] if self.snapshot.roles[frame.file] != Role.TEST]
-        if self.intent == "comment2context" or (self.intent == "explore" and self.is_short):
+        if self.intent == "comment2context":
             return self.anchors
+        if self.intent == "explore" and self.is_short:
+            return self.anchors or self._holding_rare_word
+        if self.intent == "symbol" and not self.looked_up:
+            return self._holding_rare_word
         return self._named_or_same_name if self.intent == "path" else []
+
+    @cached_property
+    def _holding_rare_word(self) -> list[int]:
+        """The files that hold a request of one word, if they are few. Near matches must not hide them."""
+        word = self.question.text.strip()
+        if not word.isidentifier():
+            return []
+        chunks = self.snapshot.find(Field.BODY.of(whole_words([word]))).chunk
+        files: list[int] = np.unique(self.snapshot.file_of[chunks]).tolist()
+        return files if len(files) <= _MAX_ANCHORS else []
 
     @cached_property
     def looked_up(self) -> list[names.NameMatch]:
