@@ -3,7 +3,7 @@
 It starts `oce mcp` on a tree that was never indexed, with no server running, and asks at once. It then asks for the
 status until all is indexed, leaves everything idle, and closes the client. With `--files`, the tree is that many
 distinct copies of the checkout's Python files, beside an ignored dependency folder.
-It fails if the first call has no hits, a call is late, or the idle processes hold the tree open.
+It fails if the first call has no hits, a call is late, or the processes stay busy or hold the tree open.
 """
 
 import argparse
@@ -26,6 +26,9 @@ from oce.contract.limits import MIB, TOOL_SECONDS
 
 _QUESTION = {"information_request": "where is the session cookie set on a response"}
 _MAX_IGNORED_FILES = 20_000
+_QUIET_SECONDS = 5
+_QUIET_SHARE = 0.05
+_MAX_BACKGROUND_SECONDS = 600
 
 
 class Agent:
@@ -82,6 +85,13 @@ def usage(pids: set[int]) -> tuple[float, float]:
     return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / MIB
 
 
+def cpu_share(pids: set[int], seconds: float) -> float:
+    """The share of a core that the processes take over the next `seconds`. One that exits is not counted."""
+    before = {pid: usage({pid})[0] for pid in pids}
+    sleep(seconds)
+    return sum(max(usage({pid})[0] - used, 0) for pid, used in before.items()) / seconds
+
+
 def measure(root: Path, data: DataDir, idle_seconds: float) -> list[str]:
     """Returns the checks that failed."""
     began = perf_counter()
@@ -108,10 +118,11 @@ def measure(root: Path, data: DataDir, idle_seconds: float) -> list[str]:
     done.set()
     print(f"memory of all processes: peak {max(memory):,.0f} MiB; `oce mcp` now {usage({agent.process.pid})[1]:.0f}")
 
-    pids = processes()
-    before = usage(pids)[0]
-    sleep(idle_seconds)
-    share = (usage(pids)[0] - before) / idle_seconds
+    began = perf_counter()
+    while cpu_share(processes(), _QUIET_SECONDS) > _QUIET_SHARE and perf_counter() - began < _MAX_BACKGROUND_SECONDS:
+        pass
+    print(f"background work, such as reading links, ended within {perf_counter() - began:.0f} s")
+    share = cpu_share(processes(), idle_seconds)
     opened = [str(link.resolve()) for pid in processes() for link in Path(f"/proc/{pid}/fd").iterdir()]
     held = sum("inotify" in name or name.startswith(f"{root}/") for name in opened)
     print(f"idle: {share:.2%} of a core, {len(opened)} open files, {held} watches or files of the tree")
@@ -121,6 +132,7 @@ def measure(root: Path, data: DataDir, idle_seconds: float) -> list[str]:
     checks = {
         "hits in the first call": "Path: " in first,
         "every call in time": agent.slowest <= TOOL_SECONDS,
+        "idle once its work is done": share <= _QUIET_SHARE,
         "nothing of the tree held open": not held,
         "the server outlives its client": bool(running_server(data)),
     }
