@@ -121,7 +121,7 @@ def measure(root: Path, data: DataDir, idle_seconds: float) -> list[str]:
     began = perf_counter()
     while cpu_share(processes(), _QUIET_SECONDS) > _QUIET_SHARE and perf_counter() - began < _MAX_BACKGROUND_SECONDS:
         pass
-    print(f"background work, such as reading links, ended within {perf_counter() - began:.0f} s")
+    print(f"waited {perf_counter() - began:.0f} s for background work, such as reading links")
     share = cpu_share(processes(), idle_seconds)
     opened = [str(link.resolve()) for pid in processes() for link in Path(f"/proc/{pid}/fd").iterdir()]
     held = sum("inotify" in name or name.startswith(f"{root}/") for name in opened)

@@ -87,7 +87,7 @@ class TreeSync:
             connecting = self._connection.open()
             stored = self.store.load()
             walk_tree = partial(walk, self._root, options, self._connection.data.path)
-            # A scan needs every file. While many are pending one is sure to follow, so this saves a second walk.
+            # `scan` needs every file. With many pending it will most likely run, so list them all in the first walk.
             walked = walk_tree(known=None if verify or self.pending > _MANY_FILES else stored.folders)
             matches = Matches()
             if request and walked.file_count - stored.file_count + self.pending > _MANY_FILES:

@@ -14,7 +14,6 @@ from oce.domain.history.timeline import commit_weight
 from oce.domain.index.segment import Scores, top_k
 from oce.domain.index.snapshot import Snapshot
 from oce.domain.indexing.structure import VALUE_KINDS
-from oce.domain.indexing.terms import Field, whole_words
 from oce.domain.question.parsing import Question, names_in
 from oce.domain.question.query_terms import QueryTerms
 from oce.domain.retrieval import names
@@ -129,7 +128,7 @@ class Evidence:
 
     @cached_property
     def leading(self) -> list[int]:
-        """The files that come first: those that a short request names, where its trace ends, or that hold its word."""
+        """The files that come first: those a short request names, a trace ends in, or that hold a one-word request."""
         if self.intent == "trace2code" and self.is_short:
             return [frame.file for frame in self.locations.frames[:1] if self.snapshot.roles[frame.file] != Role.TEST]
         if self.intent == "comment2context":
@@ -146,8 +145,7 @@ class Evidence:
         word = self.question.text.strip()
         if not word.isidentifier():
             return []
-        chunks = self.snapshot.find(Field.BODY.of(whole_words([word]))).chunk
-        files: list[int] = np.unique(self.snapshot.file_of[chunks]).tolist()
+        files: list[int] = np.flatnonzero(names.using(self.snapshot, [word])).tolist()
         return files if len(files) <= _MAX_ANCHORS else []
 
     @cached_property
